@@ -43,6 +43,7 @@ class _Lane:
     task: asyncio.Task[None] = field(init=False)
     duty: str | None = None
     woken: bool = False
+    """A job may have been added since its head was read."""
     hurried: asyncio.Event = field(default_factory=asyncio.Event)
     settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set, and replaced, whenever the lane has no send of unknown outcome."""
@@ -119,29 +120,37 @@ class Lanes:
 
     async def hand_over(self, job: NewJob) -> None:
         """`submit` outside any transaction, which spares an idle lane the trip to read the job back."""
-        name, first_job, head = job.lane, asyncio.Future[Job | None](), None
-        if name not in self._lanes and self._duty_of_lane.get(name) in self._duties:
+        name, first_job, head, started = job.lane, asyncio.Future[Job | None](), None, None
+        if name not in self._lanes and self._runs_here(name):
             # Started before the commit, so that no other task can have run the job by the time it returns.
             self._wake_here(name)
-            self._lanes[name].first_job = first_job
+            started = self._lanes[name]
+            started.first_job = first_job
         try:
             head = await self._store.jobs.add_as_head(job, self._link_id(name))
         finally:
-            if not first_job.cancelled():
+            is_awaited = started and started is self._lanes.get(name) and not first_job.cancelled()
+            if is_awaited:
                 first_job.set_result(head)
-        self.wake(name)
+            if not (is_awaited and head and self._runs_here(name)):
+                self.wake(name)
 
     async def submit_all(self, jobs: Sequence[NewJob]) -> None:
         """Add them to the current transaction."""
         await self._store.jobs.add_all(jobs)
         for name in dict.fromkeys(job.lane for job in jobs):
-            self._store.after_commit(partial(self.wake, name))
+            # A commit that fails may have landed all the same.
+            self._store.after_transaction(partial(self.wake, name))
 
     def wake(self, name: str) -> None:
         """On whichever replica runs it."""
         self._wake_here(name)
-        if self._duty_of_lane.get(name) not in self._duties:
+        if not self._runs_here(name):
             self._peers.tell(_WAKE, name)
+
+    def _runs_here(self, name: str) -> bool:
+        """False too where its duty is not known yet."""
+        return self._duty_of_lane.get(name) in self._duties
 
     def resume(self, name: str) -> None:
         """What held the lane back has changed."""
@@ -216,15 +225,13 @@ class Lanes:
     async def _drain(self, name: str, lane: _Lane) -> None:
         try:
             while True:
-                lane.woken = False
                 lane.hurried.clear()
                 try:
                     if not await self._is_ours(name, lane):
                         return
                     job = await self._head(name, lane)
-                    if job is not None:
-                        await self._try(job, lane)
-                    elif not lane.woken:
+                    is_empty = job is None or (await self._try(job, lane) and job.is_alone)
+                    if is_empty and not lane.woken:
                         return
                 except Held:
                     if not lane.woken:
@@ -237,22 +244,26 @@ class Lanes:
 
     async def _head(self, name: str, lane: _Lane) -> Job | None:
         first_job, lane.first_job = lane.first_job, None
-        handed_over = await first_job if first_job else None
-        return handed_over or await self._store.jobs.head(name, self._link_id(name))
+        if first_job and (handed_over := await first_job):
+            return handed_over
+        lane.woken = False
+        return await self._store.jobs.head(name, self._link_id(name))
 
     def _link_id(self, name: str) -> int | None:
         worker, scope = self._owner_of(name)
         return worker.link_id(scope) if worker else None
 
-    async def _try(self, job: Job, lane: _Lane) -> None:
+    async def _try(self, job: Job, lane: _Lane) -> bool:
+        """False if the job is still waiting."""
         name = job.lane.partition(":")[0]
         worker = self._workers.get((name, job.kind)) or self._workers[name, None]
         # A job that has been tried before, though not by this task, may have taken effect then.
         is_retried = job.attempts > 0 and not lane.attempts
         is_last = lane.failures + 1 >= self._patience.failures_before_parking
-        attempt = Attempt(job, self._store, in_doubt=job.id in self._in_doubt or is_retried, is_last=is_last)
-        self._in_doubt.add(job.id)
         lane.attempts += 1
+        in_doubt = job.id in self._in_doubt or is_retried
+        attempt = Attempt(job, self._store, in_doubt=in_doubt, is_last=is_last, number=lane.attempts)
+        self._in_doubt.add(job.id)
         try:
             if attempt.in_doubt or not job.cancelled:
                 await worker.run(attempt)
@@ -264,22 +275,16 @@ class Lanes:
                 raise
             if not await self._gives_up(worker, job, lane, error):
                 await self._rest(job, lane, error)
-                return
+                return False
             await self._park(worker, job, lane, error)
         else:
-            await self._insist(partial(self._finish, attempt, lane), job, lane)
+            await self._insist(attempt.finish, job, lane)
             log.debug("%s: job %d (%s) is done", job.lane, job.id, job.kind)
         self._in_doubt.discard(job.id)
         lane.attempts = lane.failures = 0
         lane.backoff.reset()
         lane.settle()
-
-    async def _finish(self, attempt: Attempt, lane: _Lane) -> None:
-        async def write() -> None:
-            await attempt.checkpoint()
-            await self._store.jobs.finish(attempt.job.id, lane.attempts, has_files=attempt.job.has_files)
-
-        await self._store.shared_commit(write)
+        return True
 
     async def _insist(self, commit: Write, job: Job, lane: _Lane) -> None:
         """While the database fails, as on a full disk, only the commit is repeated and never the send."""

@@ -23,14 +23,18 @@ class Setback(RetryLater):
 class Attempt:
     """One try at a job."""
 
-    def __init__(self, job: Job, store: Store, *, in_doubt: bool, is_last: bool = False) -> None:
+    def __init__(
+        self, job: Job, store: Store, *, in_doubt: bool, is_last: bool = False, number: int = 1
+    ) -> None:
         self.job = job
         self.in_doubt = in_doubt
         """An earlier try, perhaps by an earlier process, may have taken effect unrecorded."""
         self.is_last = is_last
         """The job is parked if this one fails while its peer is healthy."""
+        self._number = number
         self._store = store
         self._writes: list[Write] = []
+        self._is_finished = False
 
     def record(self, write: Write) -> None:
         """Commit `write` with the job's completion, or at the next checkpoint."""
@@ -43,6 +47,22 @@ class Attempt:
                 for write in self._writes:
                     await write()
                 self._store.after_commit(self._writes.clear)
+
+    async def finish(self, *writes: Write) -> None:
+        """Commit the job's completion, unless that is done. The lane calls it after the worker returns.
+
+        A worker calls it for `writes` that may be rejected: unlike recorded ones, they then fail the attempt.
+        """
+
+        async def write_all() -> None:
+            await self.checkpoint()
+            for write in writes:
+                await write()
+            await self._store.jobs.finish(self.job.id, self._number, has_files=self.job.has_files)
+
+        if not self._is_finished:
+            await self._store.shared_commit(write_all)
+            self._is_finished = True
 
 
 class Worker(ABC):

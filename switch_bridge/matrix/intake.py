@@ -165,11 +165,5 @@ class Intake:
             if save_cursor or room_id in self._fresh:
                 await self._store.rooms.set_cursor(room_id, events[-1].event_id)
 
-        try:
-            await self._store.shared_commit(write)
-        except Exception:
-            # It may have landed all the same, with a cursor that keeps the events from being read again.
-            for lane in {job.lane for job in jobs}:
-                self._lanes.wake(lane)
-            raise
+        await self._store.shared_commit(write)
         del self._unsaved[room_id]

@@ -73,16 +73,22 @@ class Channels:
         """What people call the peer."""
         return self.agent_behind(peer_id) or peer_id
 
+    def _reserved_for(self, peer_id: str) -> str | None:
+        reserved = self._store.agents.accounts | {OPERATOR: self._services.homeserver.ids.bot}
+        return reserved[name] if (name := name_in(peer_id, reserved)) else None
+
     async def account_of(self, channel: Channel, peer_id: str) -> str | None:
         """None for a peer id that is nobody's yet."""
-        reserved = self._store.agents.accounts | {OPERATOR: self._services.homeserver.ids.bot}
-        if name := name_in(peer_id, reserved):
-            return reserved[name]
-        return await self._store.network.account_of(channel.id, peer_id)
+        return self._reserved_for(peer_id) or await self._store.network.account_of(channel.id, peer_id)
 
-    async def check_sender(self, channel: Channel, peer_id: str, account: str) -> None:
-        """Raises `Refusal` unless the peer id is the account's, or is free for it to take."""
-        if owner := await self.account_of(channel, peer_id):
+    async def check_sender(
+        self, channel: Channel, peer_id: str, account: str, stored_owner: str | None = None
+    ) -> None:
+        """Raises `Refusal` unless the peer id is the account's, or is free for it to take.
+
+        A caller that has just read the stored owner spares the look-up.
+        """
+        if owner := self._reserved_for(peer_id) or stored_owner or await self.account_of(channel, peer_id):
             owners = [owner]
         else:
             members = [member.user_id for member in await self._store.rooms.members(channel.room_id)]

@@ -27,7 +27,6 @@ from switch_bridge.relay.link_worker import convert
 from switch_bridge.relay.outbound import Outbound
 from switch_bridge.relay.services import MatrixWorker, Services
 from switch_bridge.store.jobs import Cancel, Job, NewJob
-from switch_bridge.store.network import Channel
 from switch_bridge.store.network_envelopes import EnvelopeRecord
 from switch_bridge.store.network_work import WorkRecord
 
@@ -68,12 +67,11 @@ class Display(MatrixWorker):
         self._shown_at: Recent[tuple[str, ...], float] = Recent(1000)
 
     async def prepare(
-        self, event: EnvelopeEvent, envelope: Envelope, channel: Channel, *, silent: bool
+        self, event: EnvelopeEvent, envelope: Envelope, known: str | None, *, silent: bool
     ) -> Showing:
-        """For an envelope that is about to be accepted. Safe to repeat."""
+        """For an envelope that is about to be accepted, and its thread's `known` root. Safe to repeat."""
         if envelope.thread_id is None:
             return Showing()
-        known = await self._store.network.thread_root(channel.id, envelope.thread_id)
         root = known or event.thread_root
         if silent or (words := wording.speech(envelope)) is None:
             return Showing(root, opens_thread=root != known)

@@ -29,7 +29,7 @@ from switch_bridge.network.protocol.parsing import MAX_AGE
 from switch_bridge.network.refusals import refusal_notice
 from switch_bridge.relay.services import ROOM, MatrixWorker, Services
 from switch_bridge.store.jobs import Job, NewJob
-from switch_bridge.store.network import Channel, Direct, Peer
+from switch_bridge.store.network import Channel, Direct, Peer, Precedent
 from switch_bridge.store.network_envelopes import EnvelopeRecord
 from switch_bridge.store.network_work import WorkRecord
 
@@ -94,7 +94,10 @@ class Reception(MatrixWorker):
     async def run(self, attempt: Attempt) -> None:
         event = await self._event_in(attempt.job)
         try:
-            await (self._receive(event) if isinstance(event, EnvelopeEvent) else self._directs.answer(event))
+            if isinstance(event, EnvelopeEvent):
+                await self._receive(event, attempt)
+            else:
+                await self._directs.answer(event)
         except Refusal as refusal:
             await self._refuse(event, refusal)
 
@@ -109,7 +112,7 @@ class Reception(MatrixWorker):
             fields = {name: fields[name] for name in fields if name != "thread_root"} | {"room_id": successor}
         return _MODELS[job.kind].model_validate(fields)
 
-    async def _receive(self, event: EnvelopeEvent) -> None:
+    async def _receive(self, event: EnvelopeEvent, attempt: Attempt) -> None:
         if event.text is None:
             raise Refusal("malformed", "the event's content must hold the envelope as a string, in envelope")
         is_ours = self._ids.owns(event.sender)
@@ -117,23 +120,27 @@ class Reception(MatrixWorker):
         max_age = MAX_AGE if is_ours else self.services.config.envelope_max_age_seconds
         # By the homeserver's clock, so that our own downtime expires nothing.
         envelope = parse(event.text, now=int(event.sent_at), max_age=max_age)
-        first_event = await self._store.envelopes.event_of(envelope.id)
-        if first_event == event.event_id:
-            return
         channel = await self._channels.of_room(event.room_id)
+        known = await self._store.network.precedent(
+            channel.id, envelope.id, envelope.sender, envelope.thread_id
+        )
+        if known.event_id == event.event_id:
+            return
         own_ext = (envelope.ext or {}) if is_ours else {}
         person = own_ext.get(PRINCIPAL_KEY) if event.sender == self._ids.bot else None
         await self._check_route(event, envelope, channel)
         if person is None:
-            await self._channels.check_sender(channel, envelope.sender, event.sender)
-        if first_event:
+            await self._channels.check_sender(channel, envelope.sender, event.sender, known.account)
+        if known.event_id:
             raise Refusal("duplicate", "an envelope with that id was already taken")
         silent = bool(own_ext.get(SHOWN_KEY))
         before = await self._store.work.get(envelope.work_id) if envelope.work_id else None
         note = "" if silent else wording.note_in(envelope)
         work = _advanced(before, envelope, channel, note) if envelope.work_id else None
 
-        showing = await self._display.prepare(event, envelope, channel, silent=silent or bool(person))
+        showing = await self._display.prepare(
+            event, envelope, known.thread_root, silent=silent or bool(person)
+        )
         accepted = Accepted(
             envelope=envelope,
             account=event.sender,
@@ -146,7 +153,7 @@ class Reception(MatrixWorker):
             person=person,
         )
         # If another room's lane takes the same id meanwhile, a constraint fails and the retry refuses this.
-        await self._store.shared_commit(partial(self._record, accepted, event.text, showing))
+        await attempt.finish(partial(self._record, accepted, event.text, showing, known))
 
     async def _check_route(self, event: EnvelopeEvent, envelope: Envelope, channel: Channel) -> None:
         in_channel = event.room_id == channel.room_id
@@ -169,7 +176,7 @@ class Reception(MatrixWorker):
         if member and member.membership != "join" and member.changed_at < event.sent_at:
             raise Refusal("not_target", "the sender is no longer in the channel")
 
-    async def _record(self, accepted: Accepted, text: str, showing: Showing) -> None:
+    async def _record(self, accepted: Accepted, text: str, showing: Showing, known: Precedent) -> None:
         store, envelope, channel, work = self._store, accepted.envelope, accepted.channel, accepted.work
         record = EnvelopeRecord(
             id=envelope.id,
@@ -183,8 +190,8 @@ class Reception(MatrixWorker):
             expires_at=envelope.expires_at,
         )
         jobs = await self._display.keep(record, showing)
-        if accepted.person is None:
-            card = envelope.body.peer_card if isinstance(envelope.body, Greet | Whois) else None
+        card = envelope.body.peer_card if isinstance(envelope.body, Greet | Whois) else None
+        if accepted.person is None and (card or known.account != accepted.account):
             peer = Peer(
                 envelope.sender, accepted.account, card.model_dump(exclude_none=True) if card else None
             )

@@ -64,20 +64,25 @@ class Script:
 
     def __init__(self) -> None:
         self._steps: dict[tuple[int, str], list[Arguments]] = {}
+        self.has_begun = False
+        """Its transaction is open in the database."""
+        self.is_independent = True
+        """So is every statement that waits here."""
         self.next_writer()
-
-    def open_with(self, query: str) -> None:
-        """Ahead of every writer's statements."""
-        self._steps[0, query] = [()]
 
     def next_writer(self) -> None:
         self._position, self._last_query = 0, ""
 
-    def add(self, query: str, arguments: Arguments) -> None:
+    def add(self, query: str, arguments: Arguments, *, independent: bool = False) -> None:
+        self.is_independent &= independent
         self._position += query != self._last_query
         self._last_query = query
         self._steps.setdefault((self._position, query), []).append(arguments)
 
+    @property
+    def is_sent(self) -> bool:
+        return self.has_begun and not self._steps
+
     def take(self) -> list[Step]:
-        steps, self._steps = self._steps, {}
+        steps, self._steps, self.is_independent = self._steps, {}, True
         return [(query, steps[position, query]) for position, query in sorted(steps)]

@@ -61,16 +61,21 @@ class Database:
         self._askers: dict[str, Batches[Arguments, Found]] = {}
         self._writers = Batches(self._commit_all)
 
-    async def execute(self, query: str, *args: object) -> None:
+    async def execute(self, query: str, *args: object, independent: bool = False) -> None:
+        """The `independent` writes of a shared commit may be sent as one statement.
+
+        So none may need to see what a different one writes, or change the same row.
+        """
         if script := _script():
-            script.add(query, args)
+            script.add(query, args, independent=independent)
         else:
             await self._pool.execute(query, *args)
 
     async def rows(self, query: str, *args: object) -> list[Row]:
-        await self._send_script()
         connection: Any
         async with self._pool.acquire() as connection:
+            if (script := _script()) and not script.is_sent:
+                await self._trips.send(connection.wrapped, script)
             return await self._trips.rows(connection.wrapped, query, args)
 
     async def shared_rows(self, query: str, *args: object) -> Found:
@@ -99,12 +104,6 @@ class Database:
                 script.next_writer()
                 await write()
         return [None] * len(writes)
-
-    async def _send_script(self) -> None:
-        if (script := _script()) and (steps := script.take()):
-            connection: Any
-            async with self._pool.acquire() as connection:
-                await self._trips.run(connection.wrapped, steps)
 
     async def row(self, query: str, *args: object) -> Row | None:
         # Reading to the end matters: SQLite commits a RETURNING statement only then.
@@ -141,10 +140,7 @@ class Database:
         token = _current.set(current)
         connection: Any
         try:
-            async with (
-                self._pool.acquire() as connection,
-                self._trips.transaction(connection.wrapped, script),
-            ):
+            async with self._pool.acquire() as connection, self._committing(connection.wrapped, script):
                 yield
         finally:
             _current.reset(token)
@@ -152,6 +148,19 @@ class Database:
                 callback()
         for callback in current.on_commit:
             callback()
+
+    @asynccontextmanager
+    async def _committing(self, connection: Any, script: Script | None) -> AsyncIterator[None]:
+        # mautrix's own leaves the transaction open after a cancellation or a failed commit.
+        try:
+            if script is None:
+                await self._trips.send(connection, script := Script())
+            yield
+            await self._trips.send(connection, script, commit=True)
+        except BaseException:
+            if script and script.has_begun:
+                await self._trips.roll_back(connection)
+            raise
 
     async def keep_replicas_out(self) -> bool:
         """Until the current transaction ends. False if one is running."""

@@ -52,6 +52,8 @@ class Job:
     """What earlier attempts settled, for later ones to keep to."""
     is_mapped: bool = False
     """Its subject is in the message map of the link that `head` was asked about."""
+    is_alone: bool = False
+    """No other job was waiting in its lane."""
 
     @property
     def scope(self) -> str:
@@ -72,12 +74,12 @@ _INSERT = """INSERT INTO job
 _JOB = """id, lane, key, kind, payload, has_files, cancelled, created_at, attempts, COALESCE(
     (SELECT TRUE FROM message WHERE link_id = {link} AND message_ref = {subject} LIMIT 1),
     (SELECT TRUE FROM message WHERE link_id = {link} AND event_id = {subject} LIMIT 1),
-    FALSE) AS is_mapped"""
-_FIRST = "FROM job WHERE lane = $1 AND state = 'waiting' ORDER BY id LIMIT 1"
-_HEAD = f"SELECT {_JOB.format(link='$2', subject='job.subject')} {_FIRST}"
-_INSERT_AND_LOOK = (
-    f"{_INSERT} RETURNING {_JOB.format(link='$11', subject='$5')}, (SELECT id {_FIRST}) AS first"
-)
+    FALSE) AS is_mapped,
+    (SELECT id FROM job AS other WHERE lane = $1 AND state = 'waiting' AND id <> job.id ORDER BY id LIMIT 1)
+        IS NULL AS is_alone"""
+_HEAD = f"""SELECT {_JOB.format(link="$2", subject="job.subject")}
+    FROM job WHERE lane = $1 AND state = 'waiting' ORDER BY id LIMIT 1"""
+_INSERT_AND_LOOK = f"{_INSERT} RETURNING {_JOB.format(link='$11', subject='$5')}"
 
 
 def _columns(job: NewJob) -> tuple[object, ...]:
@@ -122,13 +124,15 @@ class Jobs:
             await self.add(job)
             return None
         rows = await self._db.shared_rows(_INSERT_AND_LOOK, *_columns(job), link_id)
-        # SQLite's subquery sees the new row, and PostgreSQL's does not.
-        return _job(rows[0]) if rows and rows[0].pop("first") in (None, rows[0]["id"]) else None
+        return _job(rows[0]) if rows and rows[0]["is_alone"] else None
 
     async def add_all(self, jobs: Sequence[NewJob]) -> None:
         """Without waiting to hear which were repeats. Call inside a transaction."""
         for job in jobs:
-            await (self.add(job) if job.files or job.cancels else self._db.execute(_INSERT, *_columns(job)))
+            if job.files or job.cancels:
+                await self.add(job)
+            else:
+                await self._db.execute(_INSERT, *_columns(job), independent=True)
 
     async def _insert(self, job: NewJob) -> int | None:
         added = await self._db.shared_rows(f"{_INSERT} RETURNING id", *_columns(job))
@@ -182,6 +186,7 @@ class Jobs:
         await self._db.execute(
             "UPDATE job SET state = 'done', payload = NULL, attempts = $2, ended_at = $3 WHERE id = $1",
             *(job_id, attempts, time.time()),
+            independent=True,
         )
         if has_files:
             await self._db.execute("DELETE FROM job_file WHERE job_id = $1", job_id)

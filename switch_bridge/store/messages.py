@@ -55,6 +55,7 @@ class Messages:
             """INSERT INTO message VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
             ON CONFLICT DO NOTHING""",
             *vars(part).values(),
+            independent=True,
         )
 
     async def of_post(self, link_id: int, message_ref: str) -> list[Part]:

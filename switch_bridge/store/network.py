@@ -34,6 +34,17 @@ class Direct:
     """In the order of `peers`."""
 
 
+@dataclass(frozen=True)
+class Precedent:
+    """What is stored under the names that an envelope uses."""
+
+    event_id: str | None
+    """The event that carried an accepted envelope with its id."""
+    account: str | None
+    """That of the peer whom it is from."""
+    thread_root: str | None
+
+
 def _direct(row: Row) -> Direct:
     return Direct(row[0], row[1], row[2], (row[3], row[4]), (row[5], row[6]))
 
@@ -95,6 +106,17 @@ class Network:
             "SELECT account FROM network_peer WHERE channel_id = $1 AND peer_id = $2", channel_id, peer_id
         )
         return account
+
+    async def precedent(
+        self, channel_id: int, envelope_id: str, peer_id: str, thread_id: str | None
+    ) -> Precedent:
+        row = await self._db.row(
+            """SELECT (SELECT event_id FROM network_envelope WHERE id = $2),
+                (SELECT account FROM network_peer WHERE channel_id = $1 AND peer_id = $3),
+                (SELECT root_event_id FROM network_thread WHERE channel_id = $1 AND thread_id = $4)""",
+            *(channel_id, envelope_id, peer_id, thread_id),
+        )
+        return Precedent(*row or ())
 
     async def put_peer(self, channel_id: int, peer: Peer) -> None:
         """Without a card, the one that it had stays."""

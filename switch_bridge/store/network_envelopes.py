@@ -28,17 +28,11 @@ class Envelopes:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    async def event_of(self, envelope_id: str) -> str | None:
-        """The event that carried the accepted envelope with this id."""
-        event_id: str | None = await self._db.value(
-            "SELECT event_id FROM network_envelope WHERE id = $1", envelope_id
-        )
-        return event_id
-
     async def add(self, record: EnvelopeRecord) -> None:
         await self._db.execute(
             f"INSERT INTO network_envelope ({_COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             *vars(record).values(),
+            independent=True,
         )
 
     async def carried_by(self, event_id: str) -> EnvelopeRecord | None:

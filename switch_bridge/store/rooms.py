@@ -34,6 +34,7 @@ class Rooms:
             """INSERT INTO room (room_id, cursor_event_id) VALUES ($1, $2)
             ON CONFLICT (room_id) DO UPDATE SET cursor_event_id = $2""",
             *(room_id, event_id),
+            independent=True,
         )
 
     async def followed(self) -> list[str]:

@@ -2,10 +2,12 @@
 
 import re
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import suppress
 from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Any
+
+import asyncpg
 
 from switch_bridge.store.batches import Arguments, Script, Step
 
@@ -13,7 +15,7 @@ Found = list[dict[str, Any]]
 
 
 class PostgresTrips:
-    """For an asyncpg connection."""
+    """For an asyncpg connection, on which each different statement is a trip."""
 
     @staticmethod
     async def rows(connection: Any, query: str, arguments: Arguments) -> list[Any]:
@@ -30,16 +32,23 @@ class PostgresTrips:
         return answers
 
     @staticmethod
-    async def run(connection: Any, steps: list[Step]) -> None:
+    async def send(connection: Any, script: Script, *, commit: bool = False) -> None:
+        """Begin the transaction if need be, and run what waits in the script."""
+        steps = _joined(script.take()) if script.is_independent else script.take()
+        # `executemany` is atomic by itself.
+        if not (script.has_begun or (commit and len(steps) <= 1)):
+            script.has_begun = True
+            await connection.execute("BEGIN")
         for query, each in steps:
             await connection.executemany(query, each)
+        if commit and script.has_begun:
+            await connection.execute("COMMIT")
 
-    @classmethod
-    @asynccontextmanager
-    async def transaction(cls, connection: Any, script: Script | None) -> AsyncIterator[None]:
-        async with connection.transaction():
-            yield
-            await cls.run(connection, script.take() if script else [])
+    @staticmethod
+    async def roll_back(connection: Any) -> None:
+        # A connection that is lost has been rolled back, and the error to report is the one that lost it.
+        with suppress(asyncpg.InterfaceError):
+            await connection.execute("ROLLBACK")
 
 
 class SqliteTrips:
@@ -59,28 +68,43 @@ class SqliteTrips:
         return list(await connection._execute(in_thread, connection._conn))
 
     @staticmethod
-    async def run(connection: Any, steps: list[Step]) -> None:
+    async def send(connection: Any, script: Script, *, commit: bool = False) -> None:
+        steps = [("BEGIN IMMEDIATE", [()])] * (not script.has_begun) + script.take()
+        script.has_begun = True
+
         def in_thread(sqlite: sqlite3.Connection) -> None:
             for query, each in steps:
                 for one in each:
                     sqlite.execute(_for_sqlite(query), one)
+            if commit:
+                sqlite.execute("COMMIT")
 
         await connection._execute(in_thread, connection._conn)
 
-    @classmethod
-    @asynccontextmanager
-    async def transaction(cls, connection: Any, script: Script | None) -> AsyncIterator[None]:
-        # mautrix's own leaves the transaction open after a cancellation or a failed commit.
-        try:
-            if script:
-                script.open_with("BEGIN IMMEDIATE")
-            else:
-                await connection.execute("BEGIN IMMEDIATE")
-            yield
-            await cls.run(connection, [*(script.take() if script else ()), ("COMMIT", [()])])
-        except BaseException:
-            await connection.rollback()
-            raise
+    @staticmethod
+    async def roll_back(connection: Any) -> None:
+        await connection.rollback()
+
+
+def _joined(steps: list[Step]) -> list[Step]:
+    """As one statement, if they all differ and each is to run as often as the others."""
+    shape = tuple((query, len(each[0])) for query, each in steps)
+    if len(steps) < 2 or len(set(shape)) < len(steps) or len({len(each) for _, each in steps}) > 1:
+        return steps
+    runs = zip(*(each for _, each in steps), strict=True)
+    return [(_one_statement(shape), [tuple(chain(*run)) for run in runs])]
+
+
+@lru_cache(maxsize=100)
+def _one_statement(shape: tuple[tuple[str, int], ...]) -> str:
+    """Of queries, each with its number of arguments."""
+    offsets = accumulate((count for _, count in shape), initial=0)
+    *others, last = (_renumbered(query, offset) for (query, _), offset in zip(shape, offsets, strict=False))
+    return f"WITH {', '.join(f'step{number} AS ({query})' for number, query in enumerate(others))} {last}"
+
+
+def _renumbered(query: str, offset: int) -> str:
+    return re.sub(r"\$(\d+)", lambda match: f"${int(match[1]) + offset}", query)
 
 
 @lru_cache(maxsize=500)

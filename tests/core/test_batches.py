@@ -9,9 +9,11 @@ import pytest
 
 from switch_bridge.store import open_store
 from switch_bridge.store.batches import Batches, Script
+from tests.core.support import on_postgres
 
 SQL_ERRORS = (sqlite3.Error, asyncpg.PostgresError)
 PUT = "INSERT INTO stored_value VALUES ('scope', $1, $2)"
+ADD_ROOM = "INSERT INTO room (room_id, encrypted) VALUES ($1, $2)"
 
 
 async def test_a_batch_is_what_came_while_the_last_one_ran_without_the_cancelled():
@@ -103,3 +105,60 @@ async def test_inside_a_transaction_nothing_is_shared(database, store):
             assert await store.values.keys("scope") == {"a", "b"}
             raise ZeroDivisionError
     assert await store.values.keys("scope") == set()
+
+
+async def put_with_room(database, key, encrypted=False):
+    await database.execute(PUT, key, f"of {key}", independent=True)
+    await database.execute(ADD_ROOM, key, encrypted, independent=True)
+
+
+async def stored(database):
+    values = await database.rows("SELECT key, value FROM stored_value ORDER BY key")
+    return dict(map(tuple, values)), {row[0] for row in await database.rows("SELECT room_id FROM room")}
+
+
+@on_postgres
+@pytest.mark.parametrize("keys", ["a", "abc"])
+async def test_independent_writes_take_one_trip(database, keys, monkeypatch):
+    def counted(send):
+        return lambda *arguments: trips.append(send.__name__) or send(*arguments)
+
+    trips = []
+    for name in ("execute", "executemany"):
+        monkeypatch.setattr(asyncpg.Connection, name, counted(getattr(asyncpg.Connection, name)))
+    await asyncio.gather(*(database.shared_commit(partial(put_with_room, database, key)) for key in keys))
+    assert trips == ["executemany"]
+    assert await stored(database) == ({key: f"of {key}" for key in keys}, set(keys))
+
+
+async def test_independent_writes_are_undone_together(database):
+    rows = [("a", False), ("b", None), ("c", False)]
+    writes = (database.shared_commit(partial(put_with_room, database, *row)) for row in rows)
+    _, bad, _ = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(bad, SQL_ERRORS)
+    assert await stored(database) == ({"a": "of a", "c": "of c"}, {"a", "c"})
+
+
+async def test_independent_writes_need_not_come_in_equal_numbers(database):
+    alone = partial(database.execute, PUT, "b", "", independent=True)
+    await asyncio.gather(*map(database.shared_commit, (partial(put_with_room, database, "a"), alone)))
+    assert await stored(database) == ({"a": "of a", "b": ""}, {"a"})
+
+
+async def test_any_other_write_sees_the_independent_ones_before_it(database):
+    async def write():
+        await put_with_room(database, "a")
+        await database.execute("UPDATE stored_value SET value = $1", "changed")
+
+    await database.shared_commit(write)
+    assert await stored(database) == ({"a": "changed"}, {"a"})
+
+
+async def test_a_write_that_returns_rows_is_undone_with_the_rest(database):
+    async def write():
+        await database.rows(f"{PUT} RETURNING key", "a", "")
+        await database.execute(ADD_ROOM, "a", None, independent=True)
+
+    with pytest.raises(SQL_ERRORS):
+        await database.shared_commit(write)
+    assert await stored(database) == ({}, set())

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from switch_bridge.contract import RetryLater
 from switch_bridge.lanes import Held
 from switch_bridge.store.jobs import Cancel, NewJob
 from tests.core.rows import FILES, begin, job, part
@@ -40,16 +41,47 @@ async def test_its_files_are_stored_and_what_it_cancels_is_cancelled(store):
     assert (head.cancelled, await store.jobs.files(head)) == (True, FILES)
 
 
-async def test_an_idle_lane_reads_only_to_see_that_it_is_empty_again(store, courier, hand_over, monkeypatch):
+@pytest.fixture
+def heads_read(store, hand_over, monkeypatch):
     async def look(*arguments):
-        found.append(await head(*arguments))
-        return found[-1]
+        found = await head(*arguments)
+        keys.append(found and found.key)
+        return found
 
-    head, found = store.jobs.head, []
+    head, keys = store.jobs.head, []
     monkeypatch.setattr(store.jobs, "head", look)
+    return keys
+
+
+async def test_an_idle_lane_reads_nothing(courier, hand_over, heads_read):
     await hand_over("one")
     await courier.idle()
-    assert (courier.delivered, found) == (["one"], [None])
+    assert (courier.delivered, heads_read) == (["one"], [])
+
+
+async def test_a_lane_ends_with_its_last_job_without_looking_for_another(store, courier, heads_read):
+    async with store.transaction():
+        await courier.submit("one")
+        await courier.submit("two")
+    await courier.idle()
+    assert courier.delivered == heads_read == ["one", "two"]
+
+
+async def test_a_job_that_comes_while_the_only_one_runs_is_not_left_behind(courier, hand_over):
+    gate = courier.gate("one")
+    await hand_over("one")
+    await courier.tried("one")
+    await hand_over("two")
+    gate.open()
+    await courier.idle()
+    assert courier.delivered == ["one", "two"]
+
+
+async def test_the_only_job_is_tried_again(courier, hand_over):
+    courier.script("one", RetryLater("busy"))
+    await hand_over("one")
+    await courier.idle()
+    assert courier.delivered == ["one"]
 
 
 async def test_it_overtakes_no_job_that_is_held(courier, hand_over):

@@ -15,6 +15,7 @@ from switch_bridge.matrix.settling import Settling
 from switch_bridge.store import open_store
 from switch_bridge.store.jobs import NewJob
 from switch_bridge.store.peers import MISSED, Peers
+from switch_bridge.store.trips import SqliteTrips
 from tests.core.support import on_postgres, on_sqlite
 
 
@@ -177,13 +178,15 @@ async def test_a_room_is_read_when_the_homeserver_is_back_just_in_time_to_look_h
 
 @on_sqlite
 async def test_a_commit_whose_answer_is_lost_still_wakes_the_lanes(store, timelines, intake_on, monkeypatch):
-    async def land_and_fail(_):
-        raise ConnectionError
+    async def land_and_fail(connection, script, *, commit=False):
+        await send(connection, script, commit=commit)
+        if commit:
+            raise ConnectionError
 
     await link(store, "!a")
-    woken = []
+    woken, send = [], SqliteTrips.send
     monkeypatch.setattr(Lanes, "wake", lambda _, name: woken.append(name))
-    monkeypatch.setattr(store, "shared_commit", land_and_fail)
+    monkeypatch.setattr(SqliteTrips, "send", land_and_fail)
     with pytest.raises(ConnectionError):
         await intake_on(store).accept("7", timelines.say("first"))
     assert woken == ["out"]

@@ -1,6 +1,8 @@
 """Order, repeats, cancelling and stopping."""
 
 import asyncio
+import sqlite3
+from functools import partial
 
 import pytest
 
@@ -283,3 +285,17 @@ async def test_a_lane_that_is_woken_while_a_stop_cancels_it_is_run(courier, monk
     await stopping
     await courier.idle()
     assert courier.delivered == ["one"]
+
+
+async def test_a_write_that_a_worker_finishes_with_fails_the_attempt_and_is_not_insisted_on(store, courier):
+    async def rejected():
+        await store.values.put("finished", "half", "")
+        raise sqlite3.IntegrityError
+
+    taken = partial(store.values.put, "finished", "one", "")
+    courier.script("one", lambda attempt: attempt.finish(rejected), lambda attempt: attempt.finish(taken))
+    await courier.submit("one")
+    await courier.idle()
+    assert courier.delivered == ["one"]
+    assert await store.values.keys("finished") == {"one"}
+    assert await store.jobs.counts() == {}

@@ -101,7 +101,8 @@ async def test_old_text_is_forgotten_but_no_id_that_could_still_be_replayed(stor
     await open_work(store, channel, "done", "completed", age=8 * DAY)
     await store.prune()
     assert [record.id for record in await store.envelopes.latest(9)] == ["recent"]
-    assert [await store.envelopes.event_of(name) for name in ("old", "lasting")] == [None, "$lasting"]
+    kept = [await store.network.precedent(0, name, "", None) for name in ("old", "lasting")]
+    assert [each.event_id for each in kept] == [None, "$lasting"]
     work = await store.work.get("done")
     assert (work.state, work.note) == ("completed", "")
 
