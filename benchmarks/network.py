@@ -9,6 +9,7 @@ from benchmarks.figures import Figure
 from tests.e2e.network.peers import ENVELOPE, Peer
 
 _BURST = 30
+_BURSTS = 3
 
 
 async def measure(stage, rounds):
@@ -37,7 +38,7 @@ async def measure(stage, rounds):
         return seconds
 
     await compare(bridged_and_settled, bare, 1)
-    found = await compare(bridged_and_settled, bare, rounds)
+    found = await compare(bridged_and_settled, bare, rounds, _BURSTS)
     detail = found.rates(_BURST, "bare")
     yield Figure("Envelopes to a platform", found.rate_ratios, "x", "at least", 0.9, detail)
 

@@ -15,6 +15,7 @@ from switch_bridge.contract.models import storable
 from switch_bridge.contract.recent import Recent
 from switch_bridge.contract.retry import Backoff
 from switch_bridge.contract.tasks import cancel
+from switch_bridge.lanes.burst import Burst
 from switch_bridge.lanes.worker import CORE, Attempt, Held, Setback, Worker
 from switch_bridge.logs import redact
 from switch_bridge.store import Store
@@ -35,6 +36,7 @@ class Patience:
     """Counted only while the peer is otherwise healthy."""
     wait_for_send: float = 10.0
     wait_at_stop: float = 8.0
+    wait_for_burst: float = 0.05
 
 
 @dataclass
@@ -67,6 +69,7 @@ class Lanes:
         self._patience = patience or Patience()
         self._workers: dict[tuple[str, str | None], Worker] = {}
         self._lanes: dict[str, _Lane] = {}
+        self._burst = Burst(self._patience.wait_for_burst)
         self._in_doubt: set[int] = set()
         self._duties: set[str] = set()
         self._starting = asyncio.Lock()
@@ -127,7 +130,8 @@ class Lanes:
             started = self._lanes[name]
             started.first_job = first_job
         try:
-            head = await self._store.jobs.add_as_head(job, self._link_id(name))
+            with self._burst.storing(starts_lane=started is not None):
+                head = await self._store.jobs.add_as_head(job, self._link_id(name))
         finally:
             is_awaited = started and started is self._lanes.get(name) and not first_job.cancelled()
             if is_awaited:
@@ -244,7 +248,8 @@ class Lanes:
 
     async def _head(self, name: str, lane: _Lane) -> Job | None:
         first_job, lane.first_job = lane.first_job, None
-        if first_job and (handed_over := await first_job):
+        # The rest of a burst may cancel the job, so after a wait it is read again.
+        if first_job and (handed_over := await first_job) and not await self._burst.wait():
             return handed_over
         lane.woken = False
         return await self._store.jobs.head(name, self._link_id(name))

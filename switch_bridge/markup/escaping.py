@@ -27,6 +27,12 @@ _BLOCK_MARKER = re.compile(
 _FRAGILE_SPACE = re.compile(r"^[^\S\n]|[^\S\n]$|\r", re.MULTILINE)
 # It also drops line breaks at either end, and all but two in a row.
 _FRAGILE_BREAKS = re.compile(r"\A\n+|(?<!\n)\n+\Z|(?<=\n\n)\n+")
+_PLAIN_LINE = re.compile(r"[^\W\d_][^\\`*_~\[\]<&\n\r\0]*(?<!\s)")
+
+
+def is_plain_line(text: str) -> bool:
+    """It reads the same as Markdown. Most chat does, and is spared the work of finding that out."""
+    return _PLAIN_LINE.fullmatch(text) is not None
 
 
 def escape(literal: str) -> str:
@@ -34,7 +40,7 @@ def escape(literal: str) -> str:
 
     The one exception is NUL, which CommonMark reads as U+FFFD.
     """
-    return protect_layout(escape_inline(literal))
+    return literal if is_plain_line(literal) else protect_layout(escape_inline(literal))
 
 
 def escape_inline(literal: str, *, beside_markup: bool = False) -> str:

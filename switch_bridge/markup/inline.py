@@ -18,7 +18,7 @@ from typing import Any
 from markdown_it.common.normalize_url import validateLink
 from markdown_it.common.utils import isMdAsciiPunct, isPunctChar, isWhiteSpace
 
-from switch_bridge.markup.escaping import entities, escape_inline, protect_layout
+from switch_bridge.markup.escaping import entities, escape, escape_inline, protect_layout
 from switch_bridge.markup.mentions import mention_href
 
 
@@ -78,7 +78,7 @@ def compose(*content: Inline) -> str:
     """Markdown that reads as the given text, in the given styles."""
     pieces = list(_nest(merge_spans(spans_in(content)), _LAYERS))
     if len(pieces) == 1 and isinstance(pieces[0], _Text):
-        return protect_layout(escape_inline(pieces[0].text))
+        return escape(pieces[0].text)
     _separate_stars(pieces)
     _make_flanking(pieces, opening=False)
     _make_flanking(pieces[::-1], opening=True)

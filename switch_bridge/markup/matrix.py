@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 import nh3
 from markdown_it.tree import SyntaxTreeNode
 
-from switch_bridge.markup.escaping import escape
+from switch_bridge.markup.escaping import escape, is_plain_line
 from switch_bridge.markup.html import from_html
 from switch_bridge.markup.html_renderer import HtmlRenderer, each_in
 from switch_bridge.markup.inline import Inline, link
@@ -54,6 +54,8 @@ def from_matrix(body: str, formatted_body: str | None, external_id_of: Lookup) -
 
 def to_matrix(markdown: str, user_id_of: Lookup, user_for_handle: Lookup) -> MatrixText:
     """A message for Matrix, with pills for the mentions and typed handles that the lookups know."""
+    if is_plain_line(markdown) and "@" not in markdown:
+        return MatrixText(markdown, None, ())
     tree = parse(markdown)
     renderer = _HtmlRenderer(user_id_of, user_for_handle)
     html = renderer.node(tree)

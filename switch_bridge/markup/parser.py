@@ -13,20 +13,18 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from switch_bridge.markup.escaping import is_plain_line
 from switch_bridge.markup.mentions import MENTION_SCHEME
 
 _DEEPEST_BLOCK = 20
 _SPARE_CELLS = 1000
 _STYLE_TAGS = ("strong", "em", "s")
 _DECIMAL_ENTITY = re.compile(r"&#([1-9][0-9]{0,6});")
-_ONE_PLAIN_LINE = re.compile(r"[^\W\d_][^\\`*_~\[<&\n\r\0]*(?<!\s)")
 
 
 def parse(markdown: str) -> SyntaxTreeNode:
     """Parse the bridge's dialect. Text nodes are whole and never empty; line breaks are their own nodes."""
-    # Most chat is one plain line, and the parser would take a tenth of the bridge's time to say so.
-    is_plain = _ONE_PLAIN_LINE.fullmatch(markdown)
-    return SyntaxTreeNode(_plain_tokens(markdown) if is_plain else _tokens(markdown))
+    return SyntaxTreeNode(_plain_tokens(markdown) if is_plain_line(markdown) else _tokens(markdown))
 
 
 def _plain_tokens(line: str) -> list[Token]:

@@ -55,11 +55,19 @@ async def _transport_errors(
     raise error_for_status(response.status, f"the homeserver answered {response.status}", response.headers)
 
 
+class _Api(HTTPAPI):
+    """mautrix would put each request, with its text, into a log line, even where that line is dropped."""
+
+    def _log_request(self, *_: object) -> None: ...
+
+    def _log_request_done(self, *_: object) -> None: ...
+
+
 class Homeserver:
     def __init__(self, config: Config, session: aiohttp.ClientSession) -> None:
         self.ids = Namespace(config.homeserver.domain)
         self._token = config.appservice.as_token.get_secret_value()
-        self._api = HTTPAPI(config.homeserver.url, self._token, client_session=session)
+        self._api = _Api(config.homeserver.url, self._token, client_session=session)
 
     async def request(
         self,

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cache
 
 BOT_LOCALPART = "switch"
 PREFIX = "switch_"
@@ -60,6 +61,7 @@ class Namespace:
         return name[len(PREFIX) + 1 :] if name.startswith(f"@{PREFIX}") and domain == self.domain else None
 
 
+@cache
 def _escape(byte: int) -> str:
     character = chr(byte)
     if re.fullmatch(r"[a-z0-9.-]", character):

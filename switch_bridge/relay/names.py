@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from switch_bridge.contract.adapter import SYSTEM_NAME
 
@@ -15,6 +16,7 @@ def shown_name(agent_names: Iterable[str], name: str, platform: str) -> str:
     return f"{name} ({platform})" if _skeleton(name) in reserved else name
 
 
+@lru_cache(maxsize=1000)
 def _skeleton(name: str) -> str:
     """What is left to the eye: no case, accents, invisible characters or leading `@`."""
     letters = unicodedata.normalize("NFKD", name).casefold()

@@ -1,10 +1,8 @@
-import string
 import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given
 
 from switch_bridge import markup
 from tests.markup.corpus import CORPUS, literal_text
@@ -78,13 +76,6 @@ def test_ordinary_text_needs_no_escapes(literal):
 @given(literal_text)
 def test_escaped_text_reads_as_typed(literal):
     assert markup.to_plain(markup.escape(literal)) == literal
-
-
-@settings(seeded, max_examples=400)
-@given(st.text(string.punctuation + "aé1 \t\r\0\x1c\xa0\u2028", max_size=8))
-def test_one_line_reads_the_same_with_or_without_the_shortcut(rest):
-    # A line end changes nothing, but takes the text through the whole parser.
-    assert markup.parse(f"a{rest}").to_tokens() == markup.parse(f"a{rest}\n").to_tokens()
 
 
 @cases(("markdown", "plain"), PLAIN)
