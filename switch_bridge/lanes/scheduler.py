@@ -51,6 +51,8 @@ class _Lane:
     """Set, and replaced, whenever the lane has no send of unknown outcome."""
     resting: bool = False
     waiting_for: str | None = None
+    job_id: int | None = None
+    """The job whose attempts and failures are counted."""
     attempts: int = 0
     failures: int = 0
     first_job: asyncio.Future[Job | None] | None = None
@@ -116,10 +118,10 @@ class Lanes:
 
     async def submit(self, job: NewJob) -> bool:
         """Commit the job, or add it to the current transaction. False for a repeat."""
-        added = await self._store.jobs.add(job)
-        # A repeat wakes the lane too: the first commit may have landed without its caller learning so.
-        self._store.after_commit(partial(self.wake, job.lane))
-        return added
+        try:
+            return await self._store.jobs.add(job)
+        finally:
+            self.wake_after_commit(job.lane)
 
     async def hand_over(self, job: NewJob) -> None:
         """`submit` outside any transaction, which spares an idle lane the trip to read the job back."""
@@ -143,8 +145,11 @@ class Lanes:
         """Add them to the current transaction."""
         await self._store.jobs.add_all(jobs)
         for name in dict.fromkeys(job.lane for job in jobs):
-            # A commit that fails may have landed all the same.
-            self._store.after_transaction(partial(self.wake, name))
+            self.wake_after_commit(name)
+
+    def wake_after_commit(self, name: str) -> None:
+        """Even after one that fails, since it may have landed all the same."""
+        self._store.at_last(partial(self.wake, name))
 
     def wake(self, name: str) -> None:
         """On whichever replica runs it."""
@@ -262,6 +267,9 @@ class Lanes:
         """False if the job is still waiting."""
         name = job.lane.partition(":")[0]
         worker = self._workers.get((name, job.kind)) or self._workers[name, None]
+        if lane.job_id != job.id:
+            lane.job_id, lane.attempts, lane.failures = job.id, 0, 0
+            lane.backoff.reset()
         # A job that has been tried before, though not by this task, may have taken effect then.
         is_retried = job.attempts > 0 and not lane.attempts
         is_last = lane.failures + 1 >= self._patience.failures_before_parking
@@ -286,7 +294,6 @@ class Lanes:
             await self._insist(attempt.finish, job, lane)
             log.debug("%s: job %d (%s) is done", job.lane, job.id, job.kind)
         self._in_doubt.discard(job.id)
-        lane.attempts = lane.failures = 0
         lane.backoff.reset()
         lane.settle()
         return True

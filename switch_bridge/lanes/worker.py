@@ -38,6 +38,7 @@ class Attempt:
 
     def record(self, write: Write) -> None:
         """Commit `write` with the job's completion, or at the next checkpoint."""
+        assert not self._is_finished
         self._writes.append(write)
 
     async def checkpoint(self) -> None:

@@ -81,14 +81,12 @@ class Channels:
         """None for a peer id that is nobody's yet."""
         return self._reserved_for(peer_id) or await self._store.network.account_of(channel.id, peer_id)
 
-    async def check_sender(
-        self, channel: Channel, peer_id: str, account: str, stored_owner: str | None = None
-    ) -> None:
+    async def check_sender(self, channel: Channel, peer_id: str, account: str, holder: str | None) -> None:
         """Raises `Refusal` unless the peer id is the account's, or is free for it to take.
 
-        A caller that has just read the stored owner spares the look-up.
+        `holder` is the account that is stored for the peer id.
         """
-        if owner := self._reserved_for(peer_id) or stored_owner or await self.account_of(channel, peer_id):
+        if owner := self._reserved_for(peer_id) or holder:
             owners = [owner]
         else:
             members = [member.user_id for member in await self._store.rooms.members(channel.room_id)]

@@ -40,7 +40,8 @@ class DirectRooms:
         except ValidationError:
             raise Refusal("malformed", "from and to must be peer ids, and direct_id a direct id") from None
         channel = await self._channels.of_room(request.room_id)
-        await self._channels.check_sender(channel, asker, request.sender)
+        holder = await self._store.network.account_of(channel.id, asker)
+        await self._channels.check_sender(channel, asker, request.sender, holder)
         accounts = {other: await self._account_in(channel, other), asker: request.sender}
         await self._open(channel, accounts, asker, direct_id)
         await self._store.network.put_peer(channel.id, Peer(asker, request.sender, None))

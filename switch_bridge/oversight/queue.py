@@ -48,7 +48,7 @@ class QueueAdmin:
                 if job_ids and job_id not in ended:
                     raise SetupError(f"Job {job_id} is not parked. `queue list` shows those that are.")
             for lane in {job.lane for job in ended.values() if retrying}:
-                self._store.after_commit(partial(self._lanes.wake, lane))
+                self._lanes.wake_after_commit(lane)
         for job in ended.values():
             log.info("%s: job %d (%s) is %s by an admin", job.lane, job.id, job.kind, job.outcome)
         return [await _report(self._store, job) for job in ended.values()]

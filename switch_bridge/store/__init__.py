@@ -32,7 +32,7 @@ class Store:
         self.transaction = database.transaction
         self.shared_commit = database.shared_commit
         self.after_commit = database.after_commit
-        self.after_transaction = database.after_transaction
+        self.at_last = database.at_last
         self.peers = database.peers
         self.leases = database.leases
         self.prune = Pruning(database).prune

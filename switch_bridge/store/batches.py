@@ -80,8 +80,9 @@ class Script:
         self._steps.setdefault((self._position, query), []).append(arguments)
 
     @property
-    def is_sent(self) -> bool:
-        return self.has_begun and not self._steps
+    def is_ahead(self) -> bool:
+        """Of the database, which has not heard of its transaction or of some statement."""
+        return not self.has_begun or bool(self._steps)
 
     def take(self) -> list[Step]:
         steps, self._steps, self.is_independent = self._steps, {}, True

@@ -39,6 +39,7 @@ class _Transaction:
     script: Script | None
     on_commit: list[Callable[[], None]] = field(default_factory=list)
     on_end: list[Callable[[], None]] = field(default_factory=list)
+    at_last: list[Callable[[], None]] = field(default_factory=list)
 
 
 _current: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
@@ -74,7 +75,7 @@ class Database:
     async def rows(self, query: str, *args: object) -> list[Row]:
         connection: Any
         async with self._pool.acquire() as connection:
-            if (script := _script()) and not script.is_sent:
+            if (script := _script()) and script.is_ahead:
                 await self._trips.send(connection.wrapped, script)
             return await self._trips.rows(connection.wrapped, query, args)
 
@@ -142,12 +143,13 @@ class Database:
         try:
             async with self._pool.acquire() as connection, self._committing(connection.wrapped, script):
                 yield
+        except BaseException:
+            current.on_commit.clear()
+            raise
         finally:
             _current.reset(token)
-            for callback in current.on_end:
+            for callback in (*current.on_end, *current.on_commit, *current.at_last):
                 callback()
-        for callback in current.on_commit:
-            callback()
 
     @asynccontextmanager
     async def _committing(self, connection: Any, script: Script | None) -> AsyncIterator[None]:
@@ -178,6 +180,13 @@ class Database:
         current = _current.get()
         assert current is not None
         current.on_end.append(callback)
+
+    def at_last(self, callback: Callable[[], None]) -> None:
+        """Call back after the current transaction's other callbacks, however it ends, or now if none."""
+        if (current := _current.get()) is None:
+            callback()
+        else:
+            current.at_last.append(callback)
 
 
 @asynccontextmanager

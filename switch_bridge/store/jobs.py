@@ -205,16 +205,15 @@ class Jobs:
         )
 
     async def park(self, job_id: int, attempts: int, error: str) -> bool:
-        """False if the job has been cancelled, which finishes it instead. Call inside a transaction."""
+        """False if it is done, or cancelled, which finishes it instead. Call inside a transaction."""
         row = await self._db.row(
-            """UPDATE job SET state = 'parked', attempts = $2, error = $3, ended_at = $4 WHERE id = $1
-            RETURNING cancelled, has_files""",
+            """UPDATE job SET state = 'parked', attempts = $2, error = $3, ended_at = $4
+            WHERE id = $1 AND state = 'waiting' RETURNING cancelled, has_files""",
             *(job_id, attempts, error, time.time()),
         )
         if row and row["cancelled"]:
             await self.finish(job_id, attempts, has_files=row["has_files"])
-            return False
-        return True
+        return row is not None and not row["cancelled"]
 
     async def discard_waiting(self, lane: str) -> None:
         await self._db.execute("DELETE FROM job WHERE lane = $1 AND state = 'waiting'", lane)

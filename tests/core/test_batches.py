@@ -117,18 +117,39 @@ async def stored(database):
     return dict(map(tuple, values)), {row[0] for row in await database.rows("SELECT room_id FROM room")}
 
 
+@pytest.fixture
+def trips(database, monkeypatch):
+    """The first word of each statement that PostgreSQL is sent."""
+
+    def noted(send):
+        return lambda connection, query, *rest: (
+            words.append(query.split()[0]) or send(connection, query, *rest)
+        )
+
+    words = []
+    for name in ("execute", "executemany"):
+        monkeypatch.setattr(asyncpg.Connection, name, noted(getattr(asyncpg.Connection, name)))
+    return words
+
+
 @on_postgres
 @pytest.mark.parametrize("keys", ["a", "abc"])
-async def test_independent_writes_take_one_trip(database, keys, monkeypatch):
-    def counted(send):
-        return lambda *arguments: trips.append(send.__name__) or send(*arguments)
-
-    trips = []
-    for name in ("execute", "executemany"):
-        monkeypatch.setattr(asyncpg.Connection, name, counted(getattr(asyncpg.Connection, name)))
+async def test_independent_writes_take_one_trip(database, keys, trips):
     await asyncio.gather(*(database.shared_commit(partial(put_with_room, database, key)) for key in keys))
-    assert trips == ["executemany"]
+    assert trips == ["WITH"]
     assert await stored(database) == ({key: f"of {key}" for key in keys}, set(keys))
+
+
+@on_postgres
+async def test_two_runs_of_a_statement_are_never_joined_since_that_would_leave_their_order_open(
+    database, trips
+):
+    async def write():
+        await put_with_room(database, "a")
+        await database.execute(PUT, "b", "", independent=True)
+
+    await database.shared_commit(write)
+    assert trips == ["BEGIN", "INSERT", "INSERT", "INSERT", "COMMIT"]
 
 
 async def test_independent_writes_are_undone_together(database):
@@ -139,9 +160,11 @@ async def test_independent_writes_are_undone_together(database):
     assert await stored(database) == ({"a": "of a", "c": "of c"}, {"a", "c"})
 
 
-async def test_independent_writes_need_not_come_in_equal_numbers(database):
+@on_postgres
+async def test_independent_writes_need_not_come_in_equal_numbers(database, trips):
     alone = partial(database.execute, PUT, "b", "", independent=True)
     await asyncio.gather(*map(database.shared_commit, (partial(put_with_room, database, "a"), alone)))
+    assert trips == ["BEGIN", "INSERT", "INSERT", "COMMIT"]
     assert await stored(database) == ({"a": "of a", "b": ""}, {"a"})
 
 

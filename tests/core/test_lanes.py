@@ -1,8 +1,6 @@
 """Order, repeats, cancelling and stopping."""
 
 import asyncio
-import sqlite3
-from functools import partial
 
 import pytest
 
@@ -76,6 +74,7 @@ async def test_a_job_runs_only_once_its_transaction_commits(courier, store):
         async with store.transaction():
             await courier.submit("undone")
             raise ZeroDivisionError
+    await courier.idle()
     async with store.transaction():
         await courier.submit("kept")
         assert lane_tasks() == []
@@ -285,17 +284,3 @@ async def test_a_lane_that_is_woken_while_a_stop_cancels_it_is_run(courier, monk
     await stopping
     await courier.idle()
     assert courier.delivered == ["one"]
-
-
-async def test_a_write_that_a_worker_finishes_with_fails_the_attempt_and_is_not_insisted_on(store, courier):
-    async def rejected():
-        await store.values.put("finished", "half", "")
-        raise sqlite3.IntegrityError
-
-    taken = partial(store.values.put, "finished", "one", "")
-    courier.script("one", lambda attempt: attempt.finish(rejected), lambda attempt: attempt.finish(taken))
-    await courier.submit("one")
-    await courier.idle()
-    assert courier.delivered == ["one"]
-    assert await store.values.keys("finished") == {"one"}
-    assert await store.jobs.counts() == {}
