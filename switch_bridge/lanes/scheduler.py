@@ -4,63 +4,22 @@ import asyncio
 import contextvars
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 
-from pydantic import ValidationError
-
-from switch_bridge.contract import BadSetting, DeliveryError, OutcomeUnknown, Refused, RetryLater
-from switch_bridge.contract.models import storable
 from switch_bridge.contract.recent import Recent
 from switch_bridge.contract.retry import Backoff
 from switch_bridge.contract.tasks import cancel
 from switch_bridge.lanes.burst import Burst
-from switch_bridge.lanes.worker import CORE, Attempt, Held, Setback, Worker
-from switch_bridge.logs import redact
+from switch_bridge.lanes.lane import Lane, Patience, wait_for
+from switch_bridge.lanes.runner import Runner
+from switch_bridge.lanes.worker import CORE, Held, Worker
 from switch_bridge.store import Store
-from switch_bridge.store.database import DATABASE_ERRORS, Write
 from switch_bridge.store.jobs import Job, NewJob
 from switch_bridge.store.peers import MISSED
 
 log = logging.getLogger(__name__)
 
 _WAKE, _RESUME, _HURRY = "wake", "resume", "hurry"
-
-
-@dataclass(frozen=True)
-class Patience:
-    first_delay: float = 0.5
-    longest_delay: float = 30.0
-    failures_before_parking: int = 8
-    """Counted only while the peer is otherwise healthy."""
-    wait_for_send: float = 10.0
-    wait_at_stop: float = 8.0
-    wait_for_burst: float = 0.05
-
-
-@dataclass
-class _Lane:
-    backoff: Backoff
-    task: asyncio.Task[None] = field(init=False)
-    duty: str | None = None
-    woken: bool = False
-    """A job may have been added since its head was read."""
-    hurried: asyncio.Event = field(default_factory=asyncio.Event)
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set, and replaced, whenever the lane has no send of unknown outcome."""
-    resting: bool = False
-    waiting_for: str | None = None
-    job_id: int | None = None
-    """The job whose attempts and failures are counted."""
-    attempts: int = 0
-    failures: int = 0
-    first_job: asyncio.Future[Job | None] | None = None
-    """Set if the lane was started for a job that is still being committed."""
-
-    def settle(self) -> None:
-        self.settled.set()
-        self.settled = asyncio.Event()
 
 
 class Lanes:
@@ -70,10 +29,10 @@ class Lanes:
         self._store = store
         self._patience = patience or Patience()
         self._workers: dict[tuple[str, str | None], Worker] = {}
-        self._lanes: dict[str, _Lane] = {}
+        self._lanes: dict[str, Lane] = {}
         self._burst = Burst(self._patience.wait_for_burst)
-        self._in_doubt: set[int] = set()
         self._duties: set[str] = set()
+        self._runner = Runner(store, self._patience, self._duties)
         self._starting = asyncio.Lock()
         self._duty_of_lane = Recent[str, str](20_000)
         self._peers = store.peers
@@ -95,7 +54,7 @@ class Lanes:
                 self._duties.add(duty)
                 for name, job_id in (await self._store.jobs.heads()).items():
                     if await self._duty_of(name) == duty:
-                        self._in_doubt.add(job_id)
+                        self._runner.in_doubt.add(job_id)
                         self._wake_here(name)
         except BaseException:
             await self.stop(duty, at_once=True)
@@ -173,12 +132,12 @@ class Lanes:
         if name in self._lanes:
             self._lanes[name].woken = True
         elif self._duties:
-            lane = _Lane(Backoff(self._patience.first_delay, self._patience.longest_delay))
+            lane = Lane(Backoff(self._patience.first_delay, self._patience.longest_delay))
             self._lanes[name] = lane
             lane.task = asyncio.create_task(self._drain(name, lane), context=contextvars.Context())
             lane.task.add_done_callback(lambda _: self._forget(name, lane))
 
-    def _forget(self, name: str, lane: _Lane) -> None:
+    def _forget(self, name: str, lane: Lane) -> None:
         """Also for a task that was cancelled before it began."""
         if self._lanes.get(name) is lane:
             del self._lanes[name]
@@ -213,7 +172,7 @@ class Lanes:
             self._duty_of_lane.put(name, duty)
         return duty
 
-    async def _is_ours(self, name: str, lane: _Lane) -> bool:
+    async def _is_ours(self, name: str, lane: Lane) -> bool:
         if lane.duty is None:
             duty = await self._duty_of(name)
             async with self._starting:
@@ -227,11 +186,11 @@ class Lanes:
             return
         self._lanes[waiter].waiting_for = name
         try:
-            await _wait(lane.settled, self._patience.wait_for_send)
+            await wait_for(lane.settled, self._patience.wait_for_send)
         finally:
             self._lanes[waiter].waiting_for = None
 
-    async def _drain(self, name: str, lane: _Lane) -> None:
+    async def _drain(self, name: str, lane: Lane) -> None:
         try:
             while True:
                 lane.hurried.clear()
@@ -247,11 +206,11 @@ class Lanes:
                         return
                 except Exception as error:
                     log.warning("%s: the database failed (%s); trying again", name, type(error).__name__)
-                    await self._pause(lane, error)
+                    await self._runner.pause(lane, error)
         finally:
             self._forget(name, lane)
 
-    async def _head(self, name: str, lane: _Lane) -> Job | None:
+    async def _head(self, name: str, lane: Lane) -> Job | None:
         first_job, lane.first_job = lane.first_job, None
         # The rest of a burst may cancel the job, so after a wait it is read again.
         if first_job and (handed_over := await first_job) and not await self._burst.wait():
@@ -263,115 +222,7 @@ class Lanes:
         worker, scope = self._owner_of(name)
         return worker.link_id(scope) if worker else None
 
-    async def _try(self, job: Job, lane: _Lane) -> bool:
-        """False if the job is still waiting."""
+    async def _try(self, job: Job, lane: Lane) -> bool:
         name = job.lane.partition(":")[0]
         worker = self._workers.get((name, job.kind)) or self._workers[name, None]
-        if lane.job_id != job.id:
-            lane.job_id, lane.attempts, lane.failures = job.id, 0, 0
-            lane.backoff.reset()
-        # A job that has been tried before, though not by this task, may have taken effect then.
-        is_retried = job.attempts > 0 and not lane.attempts
-        is_last = lane.failures + 1 >= self._patience.failures_before_parking
-        lane.attempts += 1
-        in_doubt = job.id in self._in_doubt or is_retried
-        attempt = Attempt(job, self._store, in_doubt=in_doubt, is_last=is_last, number=lane.attempts)
-        self._in_doubt.add(job.id)
-        try:
-            if attempt.in_doubt or not job.cancelled:
-                await worker.run(attempt)
-        except Exception as error:
-            await self._insist(attempt.checkpoint, job, lane)
-            if isinstance(error, Held | RetryLater | BadSetting) and not attempt.in_doubt:
-                self._in_doubt.discard(job.id)
-            if isinstance(error, Held):
-                raise
-            if not await self._gives_up(worker, job, lane, error):
-                await self._rest(job, lane, error)
-                return False
-            await self._park(worker, job, lane, error)
-        else:
-            await self._insist(attempt.finish, job, lane)
-            log.debug("%s: job %d (%s) is done", job.lane, job.id, job.kind)
-        self._in_doubt.discard(job.id)
-        lane.backoff.reset()
-        lane.settle()
-        return True
-
-    async def _insist(self, commit: Write, job: Job, lane: _Lane) -> None:
-        """While the database fails, as on a full disk, only the commit is repeated and never the send."""
-        while True:
-            try:
-                await commit()
-                return
-            except Exception as error:
-                if lane.duty not in self._duties:
-                    raise
-                log.warning("%s: job %d cannot be recorded yet (%s)", job.lane, job.id, type(error).__name__)
-                lane.hurried.clear()
-                await self._pause(lane, error)
-
-    async def _gives_up(self, worker: Worker, job: Job, lane: _Lane, error: Exception) -> bool:
-        if isinstance(error, RetryLater | BadSetting) and not isinstance(error, Setback):
-            return False
-        if isinstance(error, Refused):
-            return True
-        if not isinstance(error, DeliveryError):
-            log.error("%s: job %d (%s) failed unexpectedly", job.lane, job.id, job.kind, exc_info=error)
-        try:
-            await self._store.ping()
-            await worker.check_peer(job)
-        except Exception:
-            lane.failures = 0
-        else:
-            lane.failures += 1
-        return lane.failures >= self._patience.failures_before_parking
-
-    async def _park(self, worker: Worker, job: Job, lane: _Lane, error: Exception) -> None:
-        reason = _reason(error)
-        if isinstance(error, OutcomeUnknown):
-            reason = f"it failed {lane.failures} times, unless only the answers were lost: {reason}"
-        elif not isinstance(error, Refused):
-            reason = f"it failed {lane.failures} times: {reason}"
-        async with self._store.transaction():
-            if not await self._store.jobs.park(job.id, lane.attempts, reason):
-                return
-            try:
-                await worker.parked(job, reason)
-            except ValidationError:
-                log.error("%s: job %d cannot be read, so its sender cannot be told", job.lane, job.id)
-        log.warning("%s: job %d (%s) is parked: %s", job.lane, job.id, job.kind, reason)
-
-    async def _rest(self, job: Job, lane: _Lane, error: Exception) -> None:
-        level = logging.INFO if lane.attempts == 1 else logging.DEBUG
-        log.log(level, "%s: job %d (%s) waits: %s", job.lane, job.id, job.kind, _reason(error))
-        with suppress(*DATABASE_ERRORS):
-            await self._store.jobs.note_failure(job.id, lane.attempts, _reason(error))
-        if job.id not in self._in_doubt:
-            lane.resting = True
-            lane.settle()
-        try:
-            await self._pause(lane, error)
-        finally:
-            lane.resting = False
-
-    async def _pause(self, lane: _Lane, error: Exception) -> None:
-        delay = lane.backoff.delay(error)
-        if lane.duty and lane.duty not in self._duties:
-            return
-        if isinstance(error, RetryLater) and error.seconds is not None:
-            await asyncio.sleep(max(delay, self._patience.first_delay / 10))
-            return
-        await _wait(lane.hurried, delay)
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-
-
-def _reason(error: Exception) -> str:
-    """Only our own errors are known to hold no message text."""
-    text = str(error) if isinstance(error, DeliveryError) else f"an internal error ({type(error).__name__})"
-    return storable(redact(text)).rstrip(".")
+        return await self._runner.attempt(worker, job, lane)

@@ -13,7 +13,9 @@ TRIES = 3
 @pytest.fixture
 def impatient(room, bridge, monkeypatch):
     patience = Patience(first_delay=0.01, longest_delay=0.02, failures_before_parking=TRIES)
-    monkeypatch.setattr(bridge.app.services.lanes, "_patience", patience)
+    lanes = bridge.app.services.lanes
+    for each in (lanes, lanes._runner):
+        monkeypatch.setattr(each, "_patience", patience)
 
 
 async def test_several_files_are_one_event_each_and_are_deleted_together(room, slack):
