@@ -9,6 +9,7 @@ from uuid import uuid4
 from switch_bridge.agents.directory import Agent
 from switch_bridge.agents.prompts import Prompt
 from switch_bridge.contract import DeliveryError, RuntimeState
+from switch_bridge.contract.tasks import wait_for
 from switch_bridge.matrix.events import RUNTIME_STATE
 from switch_bridge.matrix.ids import localpart
 from switch_bridge.relay import notices
@@ -98,9 +99,7 @@ class Presence:
                     log.debug("A runtime state was not published (%s)", type(error).__name__)
                     continue
                 if shown:
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(_RENEW_SECONDS):
-                            await self._changed[key].wait()
+                    await wait_for(self._changed[key], _RENEW_SECONDS)
         finally:
             del self._changed[key], self._turns[key]
 

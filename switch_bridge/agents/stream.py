@@ -3,10 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 
 from switch_bridge import markup
+from switch_bridge.contract.tasks import wait_for
 from switch_bridge.markup.matrix import MatrixText, to_matrix
 from switch_bridge.matrix import content
 from switch_bridge.matrix.homeserver import Json
@@ -78,9 +78,7 @@ class Stream:
             except Exception as error:
                 log.debug("A draft was skipped (%s)", type(error).__name__)
                 seconds = EDIT_SECONDS
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds if self._event_ids else 0.05):
-                    await self._finished.wait()
+            await wait_for(self._finished, seconds if self._event_ids else 0.05)
 
     async def _seconds_between_edits(self) -> float:
         links = await self._services.store.links.of_room(self._room_id)

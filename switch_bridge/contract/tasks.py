@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any
 
 
@@ -34,3 +35,10 @@ async def finish_all(work: Iterable[Awaitable[None]]) -> None:
     """Run it all at once. The first failure is raised only when the rest has ended too."""
     for error in filter(None, await asyncio.gather(*work, return_exceptions=True)):
         raise error
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
+    """Returns when the event is set or the time is up, whichever comes first."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -6,7 +6,9 @@ commit and lets the homeserver batch their events.
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+
+from switch_bridge.contract.tasks import wait_for
 
 
 class Burst:
@@ -41,10 +43,8 @@ class Burst:
 
     async def wait(self) -> bool:
         """False if there is nothing to wait for. The bound counts from its start, so a flood holds none."""
-        is_young = asyncio.get_running_loop().time() < self._deadline
-        if not (self._over and self._storing and self._lanes_started > 1 and is_young):
+        time_left = self._deadline - asyncio.get_running_loop().time()
+        if not (self._over and self._storing and self._lanes_started > 1 and time_left > 0):
             return False
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(self._deadline):
-                await self._over.wait()
+        await wait_for(self._over, time_left)
         return True

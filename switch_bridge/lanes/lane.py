@@ -1,7 +1,6 @@
 """What is remembered of a lane while it has work, and how long it waits for things."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from switch_bridge.contract.retry import Backoff
@@ -41,9 +40,3 @@ class Lane:
     def settle(self) -> None:
         self.settled.set()
         self.settled = asyncio.Event()
-
-
-async def wait_for(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

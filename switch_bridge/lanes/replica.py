@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from dataclasses import dataclass, field
 
 from switch_bridge.config import SetupError
-from switch_bridge.contract.tasks import cancel
+from switch_bridge.contract.tasks import cancel, wait_for
 from switch_bridge.lanes.spread import spread
 from switch_bridge.store import Store
 from switch_bridge.store.database import DATABASE_ERRORS
@@ -109,9 +109,7 @@ class Replica:
     async def _keep_beating(self) -> None:
         while True:
             all_well = all(member.alive for member in self._leases.roster)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_BEAT_SECONDS if all_well else _QUICK_BEAT_SECONDS):
-                    await self._nudged.wait()
+            await wait_for(self._nudged, _BEAT_SECONDS if all_well else _QUICK_BEAT_SECONDS)
             self._nudged.clear()
             if not await self._try_beat():
                 await asyncio.sleep(_QUICK_BEAT_SECONDS)

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from switch_bridge.contract import BadSetting, DeliveryError, OutcomeUnknown, Refused, RetryLater
 from switch_bridge.contract.models import storable
-from switch_bridge.lanes.lane import Lane, Patience, wait_for
+from switch_bridge.contract.tasks import wait_for
+from switch_bridge.lanes.lane import Lane, Patience
 from switch_bridge.lanes.worker import Attempt, Held, Setback, Worker
 from switch_bridge.logs import redact
 from switch_bridge.store import Store

@@ -8,9 +8,9 @@ from functools import partial
 
 from switch_bridge.contract.recent import Recent
 from switch_bridge.contract.retry import Backoff
-from switch_bridge.contract.tasks import cancel
+from switch_bridge.contract.tasks import cancel, wait_for
 from switch_bridge.lanes.burst import Burst
-from switch_bridge.lanes.lane import Lane, Patience, wait_for
+from switch_bridge.lanes.lane import Lane, Patience
 from switch_bridge.lanes.runner import Runner
 from switch_bridge.lanes.worker import CORE, Held, Worker
 from switch_bridge.store import Store

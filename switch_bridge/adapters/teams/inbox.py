@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from switch_bridge.adapters.teams.dispatch import Turn, answer_to
 from switch_bridge.adapters.teams.history import History
@@ -15,6 +14,7 @@ from switch_bridge.contract import AdapterContext, LinkedChannel
 from switch_bridge.contract.errors import describe
 from switch_bridge.contract.patience import Job, check_store
 from switch_bridge.contract.retry import Backoff
+from switch_bridge.contract.tasks import wait_for
 
 log = logging.getLogger(__name__)
 
@@ -105,6 +105,4 @@ class Inbox:
                 await backoff.wait()
                 continue
             backoff.reset()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(SWEEP_INTERVAL):
-                    await self._sweep_now.wait()
+            await wait_for(self._sweep_now, SWEEP_INTERVAL)
