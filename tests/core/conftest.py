@@ -5,6 +5,7 @@ import pytest
 from switch_bridge.store import Store
 from switch_bridge.store.database import connect
 from switch_bridge.store.schema import migrate, shipped_migrations
+from switch_bridge.store.trips import PostgresTrips, SqliteTrips
 from tests.core.courier import Courier
 
 
@@ -39,6 +40,24 @@ async def start_courier(store):
 @pytest.fixture
 async def courier(start_courier):
     return await start_courier()
+
+
+@pytest.fixture
+def lose_next_answer(database, monkeypatch):
+    """Once that is awaited, the next commit lands and then raises."""
+
+    async def land_and_fail(connection, script, *, commit=False):
+        await send(connection, script, commit=commit)
+        if commit and losses:
+            raise losses.pop()
+
+    async def lose(_=None):
+        losses.append(ConnectionError())
+
+    trips, losses = SqliteTrips if database.is_sqlite else PostgresTrips, []
+    send = trips.send
+    monkeypatch.setattr(trips, "send", land_and_fail)
+    return lose
 
 
 @pytest.fixture

@@ -36,6 +36,15 @@ def hand_over(courier, scope, key, **fields):
     return asyncio.create_task(courier.lanes.hand_over(job))
 
 
+async def assert_a_post_passes_a_slow_commit(courier, commit):
+    slow = hand_over(courier, "b", "slow")
+    await hand_over(courier, "a", "post")
+    await courier.tried("post")
+    assert courier.delivered == ["post"]
+    commit.open()
+    await slow
+
+
 async def test_a_lane_waits_for_the_rest_and_sees_what_that_cancels(burst):
     courier, commit = await burst()
     slow = hand_over(courier, "b", "slow")
@@ -50,24 +59,14 @@ async def test_a_lane_waits_for_the_rest_and_sees_what_that_cancels(burst):
 
 async def test_it_waits_only_so_long(burst):
     courier, commit = await burst(longest_wait=0.05)
-    slow = hand_over(courier, "b", "slow")
-    await hand_over(courier, "a", "post")
-    await courier.tried("post")
-    assert courier.delivered == ["post"]
-    commit.open()
-    await slow
+    await assert_a_post_passes_a_slow_commit(courier, commit)
 
 
 async def test_a_lone_lane_does_not_wait_for_a_busy_ones_jobs(burst):
     courier, commit = await burst()
     courier.gate("running")
     await courier.submit("running", "b")
-    slow = hand_over(courier, "b", "slow")
-    await hand_over(courier, "a", "post")
-    await courier.tried("post")
-    assert courier.delivered == ["post"]
-    commit.open()
-    await slow
+    await assert_a_post_passes_a_slow_commit(courier, commit)
 
 
 async def test_a_job_that_cannot_be_stored_ends_the_wait(burst):

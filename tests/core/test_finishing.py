@@ -7,7 +7,6 @@ import pytest
 
 from switch_bridge.contract import Refused
 from switch_bridge.store.jobs import NewJob
-from switch_bridge.store.trips import PostgresTrips, SqliteTrips
 from tests.core.courier import FAILURES_BEFORE_PARKING
 
 
@@ -22,22 +21,6 @@ def finishing(store, courier, monkeypatch):
     run = courier.run
     monkeypatch.setattr(courier, "run", run_and_finish)
     return courier
-
-
-@pytest.fixture
-def lose_next_answer(database, monkeypatch):
-    async def land_and_fail(connection, script, *, commit=False):
-        await send(connection, script, commit=commit)
-        if commit and losses:
-            raise losses.pop()
-
-    async def lose(_=None):
-        losses.append(ConnectionError())
-
-    trips, losses = SqliteTrips if database.is_sqlite else PostgresTrips, []
-    send = trips.send
-    monkeypatch.setattr(trips, "send", land_and_fail)
-    return lose
 
 
 async def test_the_lane_does_not_commit_it_again(store, finishing, monkeypatch):

@@ -15,7 +15,6 @@ from switch_bridge.matrix.settling import Settling
 from switch_bridge.store import open_store
 from switch_bridge.store.jobs import NewJob
 from switch_bridge.store.peers import MISSED, Peers
-from switch_bridge.store.trips import SqliteTrips
 from tests.core.support import on_postgres, on_sqlite
 
 
@@ -177,16 +176,13 @@ async def test_a_room_is_read_when_the_homeserver_is_back_just_in_time_to_look_h
 
 
 @on_sqlite
-async def test_a_commit_whose_answer_is_lost_still_wakes_the_lanes(store, timelines, intake_on, monkeypatch):
-    async def land_and_fail(connection, script, *, commit=False):
-        await send(connection, script, commit=commit)
-        if commit:
-            raise ConnectionError
-
+async def test_a_commit_whose_answer_is_lost_still_wakes_the_lanes(
+    store, timelines, intake_on, lose_next_answer, monkeypatch
+):
     await link(store, "!a")
-    woken, send = [], SqliteTrips.send
+    woken = []
     monkeypatch.setattr(Lanes, "wake", lambda _, name: woken.append(name))
-    monkeypatch.setattr(SqliteTrips, "send", land_and_fail)
+    await lose_next_answer()
     with pytest.raises(ConnectionError):
         await intake_on(store).accept("7", timelines.say("first"))
     assert woken == ["out"]
